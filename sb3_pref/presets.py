@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from typing import Any, Literal
 
-from pydantic import FiniteFloat, NonNegativeInt, PositiveInt
+from pydantic import FiniteFloat, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from sb3_pref.errors import SettingError
 from sb3_pref.exploration import Bonus
@@ -35,6 +35,7 @@ class Method(Fitting):
     pretraining_steps: NonNegativeInt | None = None
     warm_start: bool = False
     reset_critic: bool = True
+    optimism: NonNegativeFloat = 0.0
     catch_up_updates: NonNegativeInt = 100
 
     bonus: Spec = None
@@ -71,7 +72,8 @@ PRESETS: dict[str, Method] = {
         ensemble_size=4,
         standardize_inputs=True,
         normalize_reward=True,
-        loss={"bradley_terry": {"per_step": 3.0}},
+        loss={"bradley_terry": {"per_step": 3.0, "lapse": 0.2}},
+        bootstrap="bayesian",
         regularizer="sparse_inputs",
         learning_rate=2e-2,
         batch_size=64,
@@ -85,6 +87,7 @@ PRESETS: dict[str, Method] = {
         query_span=0.7,
         pretraining="knn",
         pretraining_share=0.0,
+        optimism=3.0,
     ),
     "christiano": Method(
         network={"mlp": {"hidden": [64, 64], "bounded": False}},

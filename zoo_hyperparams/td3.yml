@@ -17,7 +17,7 @@ Pendulum-v1:
   <<: *default
   n_timesteps: 12000
   n_envs: 2
-  learning_starts: 3000
+  learning_starts: 1000
   learning_rate: 2.0e-3
   gamma: 0.98
   tau: 0.03
@@ -25,14 +25,7 @@ Pendulum-v1:
   replay_buffer_kwargs: "dict(n_steps=3)"
   policy_kwargs: "dict(net_arch=[64, 64])"
   callback:
-    - sb3_pref.QueryCallback:
-        teacher: oracle
-        max_queries: 100
-        # TD3 explores too little to undo a poor first reward, so the first round is large.
-        rounds: 8
-        schedule: {decay: {upfront: 0.5}}
-        # Unless rewards are mostly negative, it settles for spinning at full speed.
-        reward_shift: -4
+    - sb3_pref.QueryCallback: {teacher: oracle, max_queries: 50}
 
 sb3_pref/dmc-walker-walk-v0:
   <<: *default

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch as th
+from stable_baselines3 import TD3
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.buffers import DictReplayBuffer, NStepReplayBuffer, ReplayBuffer
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
@@ -17,6 +18,9 @@ from torch import nn
 from sb3_pref.compute import private_torch_rng
 from sb3_pref.errors import WiringError
 from sb3_pref.online.buffer import RelabelingReplayBuffer
+
+#: The most steps over which a new critic's optimism adds up.
+MAX_HORIZON = 100
 
 
 def has_trained(model: BaseAlgorithm) -> bool:
@@ -30,7 +34,7 @@ def steps_left(model: BaseAlgorithm) -> int:
 def relabeling_buffer(model: OffPolicyAlgorithm) -> RelabelingReplayBuffer:
     """The model's buffer, made to agree with the model. A loaded model has a stock one, which is converted."""
     buffer: Any = model.replay_buffer
-    was_loaded = has_trained(model) or model._episode_num > 0 or getattr(model, "relabels", False)
+    was_loaded = has_trained(model) or model._episode_num > 0 or hasattr(model, "relabeled_steps")
     is_stock = type(buffer) in (ReplayBuffer, DictReplayBuffer, NStepReplayBuffer)
     if not isinstance(buffer, RelabelingReplayBuffer) and not (is_stock and was_loaded):
         raise WiringError(
@@ -38,7 +42,7 @@ def relabeling_buffer(model: OffPolicyAlgorithm) -> RelabelingReplayBuffer:
             "Build the model with replay_buffer_class=RelabelingReplayBuffer."
         )
     own_steps, own_gamma = getattr(buffer, "n_steps", 1), getattr(buffer, "gamma", None)
-    n_steps = max(own_steps, model.n_steps)
+    n_steps = max(own_steps, model.n_steps, getattr(model, "relabeled_steps", 1) if is_stock else 1)
     if {own_steps, model.n_steps} - {1, n_steps} or (n_steps > 1 and own_gamma not in (None, model.gamma)):
         raise WiringError(
             f"The buffer has n_steps={own_steps} and gamma={own_gamma}, but the model {model.n_steps} and "
@@ -48,9 +52,10 @@ def relabeling_buffer(model: OffPolicyAlgorithm) -> RelabelingReplayBuffer:
         raise WiringError("SB3 has no n-step returns with optimize_memory_usage=True. Switch one of them off.")
     if is_stock or n_steps != own_steps:
         buffer.__class__ = RelabelingReplayBuffer.variant(buffer.observation_space, n_steps)
-    buffer.n_steps, buffer.gamma, model.n_steps = n_steps, model.gamma, n_steps
-    # Saved agents must load without this package, so they name no class of ours: only a plain flag.
-    model.replay_buffer_class, model.relabels = None, True  # type: ignore[attr-defined]
+    buffer.n_steps, buffer.gamma = n_steps, model.gamma
+    # Saved agents must load without this package, so they name no class of ours: only a plain number. In the
+    # model's own n_steps, it would make SB3 warn falsely when RL Zoo loads the agent with our buffer class.
+    model.replay_buffer_class, model.relabeled_steps = None, n_steps  # type: ignore[attr-defined]
     model.replay_buffer_kwargs = {k: v for k, v in model.replay_buffer_kwargs.items() if k not in ("n_steps", "gamma")}
     return buffer
 
@@ -85,6 +90,24 @@ def reset_critic(model: BaseAlgorithm, rng: np.random.Generator) -> None:
         if network is not None:
             network.load_state_dict(network.state_dict() | weights)
     optimizer.state.clear()
+
+
+def raise_expectations(model: BaseAlgorithm, reward: float) -> None:
+    """Make the new critics of TD3 or DDPG expect ``reward`` at every step, so that untried actions look good.
+
+    These learners have no entropy term. On a reward centred on zero they often settle on the first extreme action.
+    Where episodes terminate this would favour staying alive, and the reward is not centred anyway.
+    """
+    buffer: Any = getattr(model, "replay_buffer", None)
+    if not isinstance(model, TD3) or buffer.ended(slice(buffer.size()), slice(None)).any():
+        return
+    normalizer = model.get_vec_normalize_env()
+    # VecNormalize gives whole returns the spread that single rewards have otherwise.
+    horizon = 1 if normalizer is not None and normalizer.norm_reward else 1 / max(1 - model.gamma, 1 / MAX_HORIZON)
+    for critic in (model.critic, model.critic_target):
+        for network in critic.q_networks:
+            *_, head_bias = network.parameters()
+            head_bias.data += reward * horizon
 
 
 def _reset_value_function(policy: Any) -> None:

@@ -68,6 +68,7 @@ class LearnerPhase:
         agent.renew_reward_normalizer(model)
         if (method.reset_critic or keep) and not (keep and agent.critic_is_policy(model)):
             agent.reset_critic(model, rng)
+            agent.raise_expectations(model, 0.0 if keep else method.optimism)
         agent.catch_up(model, max(method.catch_up_updates, TRAINED_AGENT_CATCH_UP * keep), critic_only=keep)
 
     def _pay_learned_reward(self) -> None:

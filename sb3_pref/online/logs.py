@@ -40,9 +40,12 @@ def record_round(logger: Logger, course: Course, episodes: Sequence[Segment], se
 
 
 def _compare(logger: Logger, course: Course, episodes: list[Segment]) -> dict[str, float]:
-    true = np.concatenate([episode.rewards for episode in episodes])
+    true, ends = np.concatenate([episode.rewards for episode in episodes]), np.cumsum([len(e) for e in episodes])
     rows = np.linspace(0, len(true) - 1, min(len(true), COMPARED_STEPS), dtype=int)
-    members = course.trainer.model.predict_members(Transitions.of(episodes).take(rows))
+    # Episode by episode, as a copy of them all would be large with images. Rows count back from each one's end.
+    parts = zip(episodes, np.split(rows, np.searchsorted(rows, ends[:-1])), ends)
+    steps = (Transitions.of([episode]).take(own - end) for episode, own, end in parts if len(own))
+    members = np.hstack([course.trainer.model.predict_members(own) for own in steps])
     true, learned = true[rows], members.mean(0)
     values = {"reward/ensemble_spread": members.std(0).mean()}
     if np.isfinite(true).all() and np.ptp(true) > 0 and np.ptp(learned) > 0:

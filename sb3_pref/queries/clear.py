@@ -3,7 +3,6 @@
 import numpy as np
 from pydantic import PositiveInt
 from scipy.special import expit, log_expit
-from scipy.stats import rankdata
 
 from sb3_pref.data import Pair
 from sb3_pref.parts import Share, settings
@@ -43,7 +42,7 @@ class ClearQuestions(Sampler, name="clear"):
 
     def select(self, count: int, candidates: list[Pair], context: QueryContext) -> list[Pair]:
         log_odds = context.trainer.log_odds(candidates).astype(np.float64)
-        obviousness = rankdata(np.abs(log_odds.mean(0))) / len(candidates)
+        obviousness = (np.abs(log_odds.mean(0)).argsort().argsort() + 1) / len(candidates)
         chance = self.chance_clear(obviousness, context)
         # Where too few are clear enough, the clearest quarter stands in.
         eligible = chance >= min(self.clarity, np.quantile(chance, 0.75))

@@ -1,7 +1,7 @@
 """The settings of reward fitting, and the parts that they name."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BeforeValidator, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -41,7 +41,7 @@ class Fitting:
     implied_pairs: bool = False
     label_filter: Spec = None
     regularizer: Spec = None
-    bootstrap: bool = False
+    bootstrap: bool | Literal["bayesian"] = False
 
     learning_rate: PositiveFloat = 3e-4
     warmup_epochs: NonNegativeInt = 0
@@ -78,7 +78,7 @@ class FittingParts:
         self.regularizer = Regularizer.make_optional(fitting.regularizer)
         if self.loss.needs_bounded_rewards and not getattr(self.network, "bounded", False):
             raise SettingError(f"The {self.loss.name} loss needs rewards in (-1, 1). Give the network bounded=True.")
-        if self.regularizer and self.regularizer.needs_held_out and not fitting.bootstrap:
+        if self.regularizer and self.regularizer.needs_held_out and fitting.bootstrap is not True:
             raise SettingError(f"{self.regularizer.name} tunes itself on what bootstrap=True holds out. Set that.")
         if not (fitting.max_epochs or fitting.max_steps or fitting.steps_per_answer):
             raise SettingError("Fitting would never end. Set max_epochs, max_steps or steps_per_answer.")

@@ -123,10 +123,16 @@ class RewardModel(nn.Module):
         chunks = _chunks(len(table.lengths), max(1, self._chunk_rows // table.real.shape[1]))
         return th.cat([self.step_terms(table, chunk) for chunk in chunks], dim=1)
 
+    def scores(self, segments: Sequence[Segment]) -> th.Tensor:
+        """Each member's score for each segment as the loss sees it, shape ``(members, segments)``."""
+        group_size = max(1, CHUNK_NUMBERS // (self.encoder.numbers_per_step * max(map(len, segments))))
+        tables = (SegmentTable(segments[group], self.encoder) for group in _chunks(len(segments), group_size))
+        return th.cat([self.all_step_terms(table).sum(-1) for table in tables], dim=1)
+
     def returns(self, segments: Sequence[Segment]) -> np.ndarray:
-        """Each member's score for each segment in the reward's units, shape ``(members, segments)``."""
-        table = SegmentTable(segments, self.encoder)
-        return ((self.all_step_terms(table).sum(-1) - self.offset * table.lengths) * self.scale).cpu().numpy()
+        """``scores`` in the reward's units."""
+        lengths = th.tensor([len(segment) for segment in segments], device=self.device)
+        return ((self.scores(segments) - self.offset * lengths) * self.scale).cpu().numpy()
 
     def margins(self, pairs: Sequence[Pair]) -> np.ndarray:
         """By how much each member prefers the second segment of each pair, shape ``(members, pairs)``."""

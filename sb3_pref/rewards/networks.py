@@ -61,6 +61,8 @@ _ACTIVATIONS = {"leaky_relu": nn.functional.leaky_relu_, "relu": th.relu_, "tanh
 _SLOPES = {"leaky_relu": 0.01, "relu": 0.0}
 #: Where one way of evaluating the members overtakes another, and the most rows that pass a member at once.
 FEW_ROWS, MANY_ROWS, WIDE, BLOCK_ROWS = 32, 64, 128, 1600
+#: A layer with fewer values than this does not repay rounding them to bfloat16.
+MANY_VALUES = 200_000
 
 
 @settings
@@ -122,7 +124,7 @@ class _StackedMlp(Ensemble):
         config, (weight, bias) = self.config, self._layers[0]
         # The first layer stays in fp32: bf16 would round a position in metres to millimetres.
         values = linear(weight.flatten(0, 1), rows).add_(bias.view(-1, 1))
-        if not self.exact and config.hidden and len(rows) >= MANY_ROWS and has_bf16(rows.device):
+        if not self.exact and config.hidden and values.numel() >= MANY_VALUES and has_bf16(rows.device):
             values = values.bfloat16()
         for weight, bias in self._layers[1:]:
             values = _ACTIVATIONS[config.activation](values)

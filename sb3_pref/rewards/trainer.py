@@ -12,7 +12,9 @@ import torch as th
 from sb3_pref.compute import private_torch_rng
 from sb3_pref.data import LABELS, Answer, Layout, Pair, Segment, SegmentPool, Transitions
 from sb3_pref.errors import DataError, WiringError
+from sb3_pref.policies.adam import LeanAdam
 from sb3_pref.rewards.augmentations import implied_pairs
+from sb3_pref.rewards.filters import LabelFilter
 from sb3_pref.rewards.fitting import Fitting, FittingParts
 from sb3_pref.rewards.model import RewardModel, SegmentTable
 
@@ -35,16 +37,29 @@ class FitReport:
     flipped: int = 0
 
 
+def _distinct_segments(pairs: Sequence[Pair]) -> tuple[list[Segment], th.Tensor]:
+    """Each segment once, and the pairs as ``(2, pairs)`` positions among them."""
+    distinct = list({id(segment): segment for pair in pairs for segment in pair}.values())
+    number = {id(segment): index for index, segment in enumerate(distinct)}
+    return distinct, th.tensor([[number[id(first)], number[id(second)]] for first, second in pairs]).T
+
+
 class _PairTable(NamedTuple):
     segments: SegmentTable
     sides: th.Tensor  # (2, pairs): rows of the segments
 
     @classmethod
     def of(cls, pairs: Sequence[Pair], model: RewardModel) -> "_PairTable":
-        unique = list({id(segment): segment for pair in pairs for segment in pair}.values())
-        number = {id(segment): index for index, segment in enumerate(unique)}
-        index = th.tensor([[number[id(first)], number[id(second)]] for first, second in pairs], device=model.device)
-        return cls(SegmentTable(unique, model.encoder), index.T)
+        segments, sides = _distinct_segments(pairs)
+        return cls(SegmentTable(segments, model.encoder), sides.to(model.device))
+
+    def step_terms(self, model: RewardModel, batch: th.Tensor) -> th.Tensor:
+        """``(members, 2, pairs, steps)``"""
+        index = self.sides[:, batch]
+        if len(self.segments.lengths) == self.sides.numel():
+            return model.step_terms(self.segments, index.flatten()).unflatten(1, index.shape)
+        distinct, inverse = index.unique(return_inverse=True)  # ranked lists put one segment in many pairs
+        return model.step_terms(self.segments, distinct).index_select(1, inverse.flatten()).unflatten(1, index.shape)
 
 
 class _Material(NamedTuple):
@@ -80,7 +95,7 @@ class RewardTrainer:
         groups: list[dict] = [{"params": list(model.ensemble.parameters())}]
         if convolutions := list(model.encoder.parameters()):
             groups.append({"params": convolutions, "lr": min(rate, MAX_IMAGE_LEARNING_RATE)})
-        self._optimizer = th.optim.Adam(groups, rate, fused=True)
+        self._optimizer = LeanAdam(groups, lr=rate)
         self._n_epochs = 0
 
     @th.no_grad()
@@ -94,16 +109,13 @@ class RewardTrainer:
     def scores(self, segments: Sequence[Segment]) -> np.ndarray:
         """Each member's score for each segment as the loss sees it, shape ``(members, segments)``."""
         with self.model.approximate():
-            return self.model.all_step_terms(SegmentTable(segments, self.model.encoder)).sum(-1).cpu().numpy()
+            return self.model.scores(segments).cpu().numpy()
 
     def log_odds(self, pairs: Sequence[Pair]) -> np.ndarray:
         """Each member's log odds that the second segment wins, shape ``(members, pairs)``."""
-        with self.model.approximate():
-            return self._all_log_odds(_PairTable.of(pairs, self.model)).cpu().numpy()
-
-    def _all_log_odds(self, pairs: _PairTable) -> th.Tensor:
-        first, second = self.model.all_step_terms(pairs.segments).sum(-1)[:, pairs.sides].unbind(1)
-        return self.parts.loss.log_odds(first, second, pairs.segments.lengths[pairs.sides].amax(0))
+        segments, sides = _distinct_segments(pairs)
+        scores, lengths = th.from_numpy(self.scores(segments)), th.tensor([len(segment) for segment in segments])
+        return self.parts.loss.log_odds(*scores[:, sides].unbind(1), lengths[sides].amax(0)).numpy()
 
     def fit(self, answers: Sequence[Answer], unlabelled: SegmentPool | None = None, effort: int = 1) -> FitReport:
         """Fit to ``answers``, none of them a skip.
@@ -142,14 +154,17 @@ class RewardTrainer:
         model.revision += 1
 
     def _weights(self, pairs: Sequence[Pair]) -> th.Tensor:
-        """How often each member sees each pair. A bootstrap count is drawn once, so held-out pairs stay so."""
-        if not self.fitting.bootstrap:
-            return th.ones(self.model.n_members, len(pairs), device=self.model.device)
-        keys = [(first.key, second.key) for first, second in pairs]
-        for key in keys:
-            if key not in self._resample:
-                self._resample[key] = self._rng.poisson(size=self.model.n_members)
-        return th.tensor(np.array([self._resample[key] for key in keys]).T, dtype=th.float32, device=self.model.device)
+        """How much each pair counts for each member, shape ``(members, pairs)``."""
+        weights = np.ones((self.model.n_members, len(pairs)))
+        if self.fitting.bootstrap == "bayesian":
+            weights = self._rng.exponential(size=weights.shape)
+        elif self.fitting.bootstrap:
+            for column, (first, second) in zip(weights.T, pairs):
+                # A count is drawn once, so that held-out pairs stay so.
+                if (key := (first.key, second.key)) not in self._resample:
+                    self._resample[key] = self._rng.poisson(size=len(column))
+                column[:] = self._resample[key]
+        return th.tensor(weights, dtype=th.float32, device=self.model.device)
 
     def _unlabelled_pairs(self, answers: Sequence[Answer], pool: SegmentPool | None) -> _PairTable | None:
         if self.parts.pseudo_labels is None:
@@ -167,43 +182,59 @@ class RewardTrainer:
         )
         numbers_per_pair = 2 * pairs.segments.real.shape[1] * self.model.encoder.numbers_per_step
         batch_size = int(np.clip(MAX_BATCH_NUMBERS // numbers_per_pair, 1, fitting.batch_size))
-        hits = np.zeros(2)
-        for epoch in itertools.islice(itertools.count(1), fitting.max_epochs and effort * fitting.max_epochs):
-            chosen, labels = self._trusted(pairs, material.labels, report)
+        max_epochs, regularizer = effort * (fitting.max_epochs or math.inf), self.parts.regularizer
+        # Most fits only report their last epoch, and on a small network the tally costs a tenth of a step.
+        watched = fitting.target_accuracy is not None or fitting.cumulative_accuracy or fitting.bootstrap is True
+        hits, device = np.zeros(2), self.model.device
+        chosen, labels = th.arange(len(material.labels), device=device), th.as_tensor(material.labels, device=device)
+        self.model.train()
+        for epoch in itertools.count(1):
+            if self.parts.label_filter is not None:
+                chosen, labels = self._trusted(self.parts.label_filter, material, report)
             self._n_epochs += 1
             warmth = min(1.0, self._n_epochs / (fitting.warmup_epochs or 1))
             self._optimizer.param_groups[0]["lr"] = self._rate * warmth
-            self.model.train()
-            tallies = []
-            for batch in chosen[th.randperm(len(chosen))].split(batch_size):
-                tallies.append(self._step(material, batch, labels[batch]))
+            order, log_odds = chosen[th.randperm(len(chosen))], []
+            for batch in order.split(batch_size):
+                log_odds.append(self._step(material, batch, labels[batch]))
                 report.steps += 1
                 if report.steps >= max_steps:
                     break
-            trained, held_out, epoch_hits = th.stack(tallies).sum(0).view(3, 2).cpu().numpy()
+            last = report.steps >= max_steps or epoch >= max_epochs
+            if not (watched or last):
+                continue
+            seen = order[: len(log_odds) * batch_size]
+            trained, held_out, epoch_hits = self._tally(th.cat(log_odds, 1), labels[seen], material.weights[:, seen])
             hits = epoch_hits + hits * fitting.cumulative_accuracy
             report.loss, report.accuracy = _ratio(trained), _ratio(hits)
-            if self.parts.regularizer and held_out[1]:
-                self.parts.regularizer.adapt(report.loss, _ratio(held_out))
+            if regularizer and held_out[1]:
+                regularizer.adapt(report.loss, _ratio(held_out))
             accurate = fitting.target_accuracy is not None and report.accuracy > fitting.target_accuracy
-            if report.steps >= max_steps or (accurate and epoch > fitting.min_epochs):
+            if last or (accurate and epoch > fitting.min_epochs):
                 break
         return report
 
-    def _trusted(self, pairs: _PairTable, given: np.ndarray, report: FitReport) -> tuple[th.Tensor, th.Tensor]:
+    def _tally(self, log_odds: th.Tensor, labels: th.Tensor, weights: th.Tensor) -> np.ndarray:
+        """Sum and count of the training loss, of the held-out loss and of right guesses."""
+        losses = self.parts.loss(log_odds, labels[:, None].expand_as(log_odds)).mean(-1)
+        right = ((log_odds > 0) == (labels[:, None] > 0.5)).float().mean(-1)
+        counts = th.stack([weights, (weights == 0).float(), weights * (labels != 0.5)])
+        return th.stack([(th.stack([losses, losses, right]) * counts).sum((1, 2)), counts.sum((1, 2))], 1).cpu().numpy()
+
+    def _trusted(self, label_filter: LabelFilter, material: _Material, report: FitReport) -> tuple[th.Tensor, ...]:
         """The pairs that this epoch trains on, and all labels as it takes them."""
-        kept, labels = np.ones(len(given), bool), given
-        if self.parts.label_filter is not None:
-            self.model.eval()
-            trusted, revised = self.parts.label_filter(self._all_log_odds(pairs).sigmoid().mean(0).cpu().numpy(), given)
-            if trusted.any():
-                kept, labels = trusted, revised
-            report.dropped, report.flipped = int((~kept).sum()), int((labels != given).sum())
-        device = self.model.device
-        return th.as_tensor(np.flatnonzero(kept), device=device), th.as_tensor(labels, dtype=th.float32, device=device)
+        (table, sides), given, model = material.pairs, material.labels, self.model
+        scores = model.eval().all_step_terms(table).sum(-1)[:, sides]
+        model.train()
+        probabilities = self.parts.loss.log_odds(*scores.unbind(1), table.lengths[sides].amax(0)).sigmoid().mean(0)
+        kept, labels = label_filter(probabilities.cpu().numpy(), given)
+        if not kept.any():
+            kept, labels = np.ones(len(given), bool), given
+        report.dropped, report.flipped = int((~kept).sum()), int((labels != given).sum())
+        return th.as_tensor(np.flatnonzero(kept)).to(model.device), th.as_tensor(labels).to(model.device, th.float32)
 
     def _step(self, material: _Material, batch: th.Tensor, labels: th.Tensor) -> th.Tensor:
-        """One gradient step. Returns sum and count of the training loss, the held-out loss and right guesses."""
+        """One gradient step. Returns the log odds that it trained on, ``(members, pairs, crops)``."""
         parts, weights, spare = self.parts, material.weights[:, batch], material.unlabelled
         _, log_odds = self._batch_log_odds(material.pairs, batch)
         losses = parts.loss(log_odds, labels[:, None].expand_as(log_odds)).mean(-1)
@@ -216,17 +247,12 @@ class RewardTrainer:
         if parts.regularizer is not None:
             objective = objective + parts.regularizer.penalty(self.model, material.n_answers)
         self._descend(objective)
-        with th.no_grad():
-            right = ((log_odds > 0) == (labels[:, None] > 0.5)).float().mean(-1)
-            counts = th.stack([weights, (weights == 0).float(), weights * (labels != 0.5)])
-            return th.stack([(th.stack([losses, losses, right]) * counts).sum((1, 2)), counts.sum((1, 2))], dim=1)
+        return log_odds.detach()
 
     def _batch_log_odds(self, pairs: _PairTable, batch: th.Tensor) -> tuple[th.Tensor, th.Tensor]:
         """Log odds of whole pairs ``(members, pairs, 1)``, and of their crops ``(members, pairs, crops)``."""
         index, table = pairs.sides[:, batch], pairs.segments
-        unique, inverse = index.unique(return_inverse=True)  # ranked lists put one segment in many pairs
-        terms = self.model.step_terms(table, unique).index_select(1, inverse.flatten()).unflatten(1, index.shape)
-        lengths = table.lengths[index]
+        terms, lengths = pairs.step_terms(self.model, batch), table.lengths[index]
         sums = terms.sum(-1, keepdim=True)
         whole = self.parts.loss.log_odds(sums[:, 0], sums[:, 1], lengths.amax(0)[:, None])
         if self.parts.crops is None:

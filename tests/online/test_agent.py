@@ -7,7 +7,7 @@ from copy import deepcopy
 import numpy as np
 import pytest
 import torch as th
-from stable_baselines3 import SAC
+from stable_baselines3 import DDPG, SAC, TD3
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
@@ -62,6 +62,25 @@ def test_a_trained_agent_keeps_its_behaviour_until_the_first_answer(make, tmp_pa
     assert getattr(model, "learning_starts", 0) == 0
 
 
+@pytest.mark.parametrize(
+    ("algorithm", "env", "expected"),
+    [
+        (TD3, wrapped, 60),
+        (DDPG, wrapped, 60),
+        (TD3, lambda: VecNormalize(wrapped()), 3),
+        (TD3, lambda: wrapped(terminates=True), 0),
+        (SAC, wrapped, 0),
+    ],
+)
+def test_a_deterministic_learner_starts_optimistic_unless_episodes_terminate(algorithm, env, expected):
+    model = small_sac(env(), algorithm=algorithm, gamma=0.95, learning_rate=0, learning_starts=40)
+    model.learn(96, quick_callback(prefers_high_actions))
+    steps = model.replay_buffer.sample(8)
+    for critic in (model.critic, model.critic_target):
+        values = th.cat(critic(steps.observations, steps.actions)).detach().numpy()
+        assert values == pytest.approx(expected, abs=1.5)
+
+
 def test_the_reward_normaliser_forgets_the_pretraining_reward():
     env = VecNormalize(wrapped())
     small_sac(env).learn(96, quick_callback(pretraining={"knn": {"weight": 1e6, "update_every": 4}}))
@@ -75,3 +94,11 @@ def test_a_saved_agent_loads_without_this_package_and_relabels_again_with_it(tmp
     subprocess.run([sys.executable, "-W", "error::UserWarning", "-c", script, tmp_path / "agent.zip"], check=True)
     loaded = SAC.load(tmp_path / "agent.zip", wrapped()).learn(16, quick_callback(trained_agent=False))
     assert isinstance(loaded.replay_buffer, RelabelingReplayBuffer) and loaded.replay_buffer.n_steps == 2
+
+
+@pytest.mark.filterwarnings("error:`n_steps")
+def test_an_n_step_agent_loads_with_our_buffer_class_without_a_warning(tmp_path):
+    buffer = {"replay_buffer_class": RelabelingReplayBuffer, "replay_buffer_kwargs": {"n_steps": 2}}
+    small_sac(wrapped(), **buffer).learn(48, quick_callback()).save(tmp_path / "agent.zip")
+    loaded = SAC.load(tmp_path / "agent.zip", wrapped(), **buffer).learn(16, quick_callback(trained_agent=False))
+    assert loaded.replay_buffer.n_steps == 2
