@@ -13,7 +13,7 @@ import torch as th
 from stable_baselines3 import SAC
 from stable_baselines3.sac.policies import LOG_STD_MAX, LOG_STD_MIN
 
-from sb3_pref.policies.mlp import LAYER_NORM_EPSILON
+from sb3_pref.compute.mlp import LAYER_NORM_EPSILON
 from sb3_pref.policies.networks import SQUASH_EPSILON
 
 compiled = partial(numba.njit, cache=True, fastmath=True, error_model="numpy")

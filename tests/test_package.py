@@ -32,8 +32,8 @@ def test_the_wheel_lists_every_folder():
 @pytest.mark.parametrize(
     ("folder", "forbidden"),
     [
-        ("data", "rewards queries teachers exploration online offline"),
-        *((folder, "online offline") for folder in ("rewards", "queries", "teachers", "exploration")),
+        *((folder, "rewards queries teachers exploration online offline policies") for folder in ("data", "compute")),
+        *((folder, "online offline policies") for folder in ("rewards", "queries", "teachers", "exploration")),
         ("online", "offline"),
         ("offline", "online"),
     ],

@@ -15,7 +15,7 @@ import torch as th
 
 from benchmarks.speed import table
 from benchmarks.speed.harness import Case, measure
-from sb3_pref.compute import has_bf16
+from sb3_pref.compute.products import has_bf16
 
 HERE = Path(__file__).parent
 RESULTS = HERE.parent / "results" / "speed"

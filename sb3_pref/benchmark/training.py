@@ -26,7 +26,7 @@ from sb3_pref import PreferenceRewardWrapper, QueryCallback, RelabelingReplayBuf
 from sb3_pref.benchmark.evaluation import CurveCallback, LatestValues, play
 from sb3_pref.benchmark.folder import Result
 from sb3_pref.benchmark.grid import BASELINE, Run
-from sb3_pref.compute import has_bf16
+from sb3_pref.compute.products import has_bf16
 from sb3_pref.errors import SettingError
 from sb3_pref.parts import import_named, unknown
 

@@ -1,12 +1,13 @@
 """``sb3-pref train``: RL Zoo's trainer with the packaged hyperparameter files."""
 
 import sys
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from sb3_pref.errors import SettingError, import_extra
+from sb3_pref.errors import SettingError
 
 _HERE = Path(__file__).resolve().parents[1]
 #: A wheel holds the files inside the package; a clone, beside it.
@@ -24,18 +25,25 @@ def train(
     method: Annotated[str | None, typer.Option(help="Replace the file's method.")] = None,
 ) -> None:
     """Train with RL Zoo. Any other option goes to `python -m rl_zoo3.train`."""
-    zoo = import_extra("rl_zoo3.train", "zoo")
+    from rl_zoo3.train import train as zoo_train
+
+    from sb3_pref.teachers import Teacher
+
     conf_file = conf_file or _packaged_file(algo, paper)
     arguments = ["--algo", algo, "--env", env, "--conf-file", str(conf_file), *context.args]
     given = {"teacher": teacher, "max_queries": max_queries, "method": method}
     changes = {name: value for name, value in given.items() if value is not None}
-    if changes:
-        arguments = _with_hyperparameter(arguments, f"callback:{_callbacks(conf_file, env, changes)!r}")
-    if teacher == "human":
-        # Zoo would pick a "best" model by the env's reward, which is not what the person taught.
-        arguments = ["--eval-freq", "-1", *arguments]
+    # A file that only Zoo can read, such as a Python one, passes as it is unless it must be changed.
+    with nullcontext() if changes else suppress(_NoOptionsError):
+        callbacks, options = _read_callbacks(conf_file, env)
+        options.update(changes)
+        if changes:
+            arguments = _with_hyperparameter(arguments, f"callback:{callbacks!r}")
+        if not Teacher.make(options.get("teacher")).sees_env_reward:
+            # Zoo would pick a "best" model by the env's reward, which is not what is taught.
+            arguments = ["--eval-freq", "-1", *arguments]
     sys.argv = ["rl_zoo3.train", "--gym-packages", "sb3_pref", *arguments]
-    zoo.train()
+    zoo_train()
 
 
 def _packaged_file(algo: str, paper: str | None) -> Path:
@@ -48,8 +56,12 @@ def _packaged_file(algo: str, paper: str | None) -> Path:
     return files[name]
 
 
-def _callbacks(conf_file: Path, env: str, changes: dict[str, Any]) -> list[Any]:
-    """The file's callbacks for ``env``, with ``changes`` made to the options of QueryCallback."""
+class _NoOptionsError(SettingError):
+    pass
+
+
+def _read_callbacks(conf_file: Path, env: str) -> tuple[list[Any], dict[str, Any]]:
+    """The file's callbacks for ``env``, and among them the options of QueryCallback."""
     import yaml
 
     try:
@@ -58,9 +70,8 @@ def _callbacks(conf_file: Path, env: str, changes: dict[str, Any]) -> list[Any]:
         callbacks = listed if isinstance(listed, list) else [listed]
         [options] = [c["sb3_pref.QueryCallback"] for c in callbacks if "sb3_pref.QueryCallback" in c]
     except (OSError, yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError) as error:
-        raise SettingError(f"Found no options of sb3_pref.QueryCallback for {env} in {conf_file}: {error!r}") from error
-    options.update(changes)
-    return callbacks
+        raise _NoOptionsError(f"Found no sb3_pref.QueryCallback options for {env} in {conf_file}: {error!r}") from error
+    return callbacks, options
 
 
 def _with_hyperparameter(arguments: list[str], assignment: str) -> list[str]:

@@ -6,7 +6,7 @@ from pydantic import PositiveFloat, PositiveInt
 from stable_baselines3.common.torch_layers import create_mlp
 from torch import nn
 
-from sb3_pref.compute import private_torch_rng
+from sb3_pref.compute.seeding import private_torch_rng
 from sb3_pref.data import Transitions
 from sb3_pref.exploration.base import Reservoir, StateBonus, Task
 from sb3_pref.parts import settings

@@ -8,7 +8,7 @@ from stable_baselines3.common.torch_layers import create_mlp
 from torch import nn
 from torch.nn.functional import cross_entropy
 
-from sb3_pref.compute import private_torch_rng
+from sb3_pref.compute.seeding import private_torch_rng
 from sb3_pref.exploration.base import Standardizer
 
 EMBEDDING, BATCH = 32, 64

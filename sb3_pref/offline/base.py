@@ -18,7 +18,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
 from torch import nn
 from typing_extensions import Self
 
-from sb3_pref.compute import private_torch_rng
+from sb3_pref.compute.adam import LeanAdam
+from sb3_pref.compute.seeding import private_torch_rng
 from sb3_pref.data import Layout, PreferenceDataset
 from sb3_pref.data.trajectories import Trajectories
 from sb3_pref.errors import DataError, SettingError, WiringError
@@ -26,7 +27,6 @@ from sb3_pref.offline import saving
 from sb3_pref.offline.codecs import ActionCodec, DiscreteActionCodec, ObservationCodec, action_bounds
 from sb3_pref.offline.tensors import Steps
 from sb3_pref.parts import Part, construct, settings
-from sb3_pref.policies.adam import LeanAdam
 
 Metrics = dict[str, th.Tensor]
 

@@ -7,7 +7,7 @@ import torch as th
 from pydantic import NonNegativeInt, PositiveInt
 from typing_extensions import Self
 
-from sb3_pref.compute import private_torch_rng
+from sb3_pref.compute.seeding import private_torch_rng
 from sb3_pref.data import Segment
 from sb3_pref.data.features import state_vectors
 from sb3_pref.data.observations import Observations, take

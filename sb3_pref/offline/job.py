@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -168,14 +167,14 @@ class Job:
         return data
 
     def _train(self, data: Trajectories, answers: PreferenceDataset | None) -> OfflineLearner:
-        board = str(self.out / "tensorboard") if find_spec("tensorboard") else None
+        board = str(self.out / "tensorboard")
         answers = answers if self.learner.learns_from == "preferences" else None
         model = self.learner(data, answers, seed=self.seed, device=self.device, tensorboard_log=board, **self.options)
         if self.target_return is not None:
             model.set_target(self.target_return)
         if self.target_episode is not None:
             model.imitate(data.episodes[self.target_episode])
-        return model.learn(self.steps, progress_bar=find_spec("tqdm") is not None)
+        return model.learn(self.steps, progress_bar=True)
 
 
 def _read_preferences(path: Path, data: Trajectories, segment_length: int | None) -> PreferenceDataset:

@@ -6,8 +6,8 @@ import torch as th
 from torch import nn
 from torch.nn.functional import cross_entropy, mse_loss
 
+from sb3_pref.compute.adam import LeanAdam
 from sb3_pref.offline.networks import Mlp, Target, descend
-from sb3_pref.policies.adam import LeanAdam
 
 HIDDEN = (64, 64)
 BATCH_SIZE = 256

@@ -7,7 +7,7 @@ from itertools import pairwise
 import torch as th
 from torch import nn
 
-from sb3_pref.policies.mlp import relu_mlp
+from sb3_pref.compute.mlp import relu_mlp
 
 
 class Mlp(nn.Module):

@@ -15,7 +15,7 @@ from stable_baselines3.common.running_mean_std import RunningMeanStd
 from stable_baselines3.common.save_util import load_from_zip_file, recursive_getattr
 from torch import nn
 
-from sb3_pref.compute import private_torch_rng
+from sb3_pref.compute.seeding import private_torch_rng
 from sb3_pref.errors import WiringError
 from sb3_pref.online.buffer import RelabelingReplayBuffer
 
@@ -99,7 +99,7 @@ def raise_expectations(model: BaseAlgorithm, reward: float) -> None:
     Where episodes terminate this would favour staying alive, and the reward is not centred anyway.
     """
     buffer: Any = getattr(model, "replay_buffer", None)
-    if not isinstance(model, TD3) or buffer.ended(slice(buffer.size()), slice(None)).any():
+    if not isinstance(model, TD3) or (buffer.dones > buffer.timeouts)[: buffer.size()].any():
         return
     normalizer = model.get_vec_normalize_env()
     # VecNormalize gives whole returns the spread that single rewards have otherwise.

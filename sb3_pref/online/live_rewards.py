@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sb3_pref.compute import ROW_MULTIPLE
+from sb3_pref.compute.products import ROW_MULTIPLE
 from sb3_pref.online.signal import CONTEXTS, KNOWN, RewardSignal
 
 if TYPE_CHECKING:

@@ -23,9 +23,6 @@ CHECKPOINT_SECONDS = 60.0
 class OnlineRun:
     """Asks when the timetable says, fits when answers arrive, and holds the learner when it gets a round ahead."""
 
-    timetable: Timetable
-    recent: RecentEpisodes
-
     def __init__(
         self,
         course: Course,
@@ -44,9 +41,9 @@ class OnlineRun:
         self._next_poll = self._next_fit = self._earliest_checkpoint = self._saving_seconds = 0.0
         self._next_checkpoint = self._started + CHECKPOINT_SECONDS
 
-    def start(self, model: BaseAlgorithm, timetable: Timetable, end: int) -> None:
+    def start(self, model: BaseAlgorithm, timetable: Timetable, end: int, recent: RecentEpisodes) -> None:
         """A call of ``learn`` begins, and will stop at step ``end``."""
-        self._model, self.timetable, self._end = model, timetable, end
+        self._model, self.timetable, self._end, self.recent = model, timetable, end, recent
         self.course.lesson.round_size = max(round(timetable.totals[-1] / len(timetable.totals)), 1)
         self.course.lesson.stop_requested = False
         self.phase.start(model, self.course)

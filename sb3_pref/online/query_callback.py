@@ -1,45 +1,28 @@
 """The callback that learns the reward from a teacher's answers."""
 
-import shutil
-import tempfile
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import NonNegativeInt
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 
 from sb3_pref.course import Course
 from sb3_pref.data import PreferenceDataset
+from sb3_pref.data.recent import RecentEpisodes
 from sb3_pref.errors import PreferenceError, SettingError, WiringError
 from sb3_pref.exploration import Bonus
 from sb3_pref.online import agent, plan, wiring
 from sb3_pref.online.base_callback import RewardCallback
 from sb3_pref.online.learner_phase import LearnerPhase
 from sb3_pref.online.online_run import OnlineRun
+from sb3_pref.online.records import RunOptions, open_records
 from sb3_pref.online.run_folder import Progress, RunFolder
 from sb3_pref.online.zoo import ZooRun
-from sb3_pref.parts import Spec, construct, settings
+from sb3_pref.parts import Spec, construct
 from sb3_pref.presets import Method, resolve_method
 from sb3_pref.rewards import RewardModel
 from sb3_pref.teachers import Lesson, Teacher
-
-
-@settings
-class RunOptions:
-    """The options of ``QueryCallback`` that belong to the run rather than to the method."""
-
-    max_queries: NonNegativeInt
-    run_dir: Path | None
-    resume: bool
-    seed: NonNegativeInt | None
-    initial_answers: PreferenceDataset | Path | None
-    keep_info: Sequence[str]
-    fit_at_episode_end: bool
-    trained_agent: bool | None
 
 
 class QueryCallback(RewardCallback):
@@ -89,6 +72,7 @@ class QueryCallback(RewardCallback):
         self.dataset = PreferenceDataset()
         self._run: OnlineRun | None = None
         self._folder: RunFolder | None = None
+        self._recent: RecentEpisodes | None = None
         self._is_open = False
 
     @property
@@ -127,8 +111,11 @@ class QueryCallback(RewardCallback):
 
     def _begin(self) -> OnlineRun:
         teacher_rng, course_rng, agent_rng, *bonus_rngs = self._private_rng().spawn(5)
-        progress = self._open_records()
-        folder = self._folder
+        folder, self.dataset = open_records(self.options, self.wrapper.step_layout, self.teacher.needs_folder)
+        self._folder, trained = folder, self.options.trained_agent
+        progress = Progress(started_trained=agent.has_trained(self.model) if trained is None else trained)
+        if folder is not None and folder.checkpoints:
+            progress = folder.progress()
         budget = self.options.max_queries + progress.extra_budget
         lesson = Lesson(self.dataset, budget, teacher_rng, folder.path if folder else None, self.wrapper.venv)
         course = Course(self.method, self.teacher, lesson, course_rng, self.model.device)
@@ -148,40 +135,6 @@ class QueryCallback(RewardCallback):
         segment_length = given or self.teacher.segment_length or self.method.segment_length
         return OnlineRun(course, phase, progress, folder, segment_length, agent_rng)
 
-    def _open_records(self) -> Progress:
-        """Open the answers and the folder, and say where the run stands."""
-        options, layout = self.options, self.wrapper.step_layout
-        given = options.initial_answers
-        initial = PreferenceDataset.load(given) if isinstance(given, Path) else given
-        if initial is not None and initial.layout.shapes != layout.shapes:
-            raise WiringError(f"initial_answers are about another task: {initial.layout.shapes}, not {layout.shapes}.")
-        path, resume = self._choose_folder()
-        self._folder = None if path is None else RunFolder(path)
-        self.dataset = self._folder.open(layout, resume) if self._folder else PreferenceDataset(layout=layout)
-        if initial is not None and not self.dataset.answers:
-            self.dataset.extend(replace(answer, imported=True) for answer in initial.answers)
-        if self._folder is not None and self._folder.checkpoints:
-            return self._folder.progress()
-        trained = options.trained_agent
-        return Progress(started_trained=agent.has_trained(self.model) if trained is None else trained)
-
-    def _choose_folder(self) -> tuple[Path | None, bool]:
-        """The run folder, and whether a used one is continued."""
-        path, resume, zoo = self.options.run_dir, self.options.resume, ZooRun.find()
-        if path is not None:
-            return path, resume or (zoo is not None and zoo.continues)
-        if zoo is not None and zoo.run_dir is not None:
-            if zoo.earlier_run_dir is not None:
-                shutil.copytree(zoo.earlier_run_dir, zoo.run_dir)
-            return zoo.run_dir, True
-        if resume:
-            raise WiringError("resume=True needs to know which run. Give its run_dir.")
-        if self.teacher.needs_folder:
-            Path("preferences").mkdir(exist_ok=True)
-            path = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir="preferences"))
-            print(f"Answers are kept in {path}. To continue this run later, pass it as run_dir with resume=True.")
-        return path, False
-
     def _open(self, lesson: Lesson, reopen: bool = False) -> None:
         if reopen and self._folder is not None:
             self._folder.claim()
@@ -198,12 +151,11 @@ class QueryCallback(RewardCallback):
         end, sizes = run.steps + agent.steps_left(model), (wrapper.num_envs, run.segment_length)
         warm_up = getattr(model, "learning_starts", 0)
         timetable = plan.plan_rounds(self.method, self.options.max_queries, end, warm_up, *sizes)
-        if not hasattr(run, "recent") or wrapper.recent_episodes is not run.recent:
+        if wrapper.recent_episodes is None or self._recent is not wrapper.recent_episodes:
             info_keys = [*self.options.keep_info, *self.teacher.info_keys]
-            run.recent = wrapper.recent_episodes = plan.episode_store(
-                self.method, timetable.interval, *sizes, info_keys
-            )
-        run.start(model, timetable, end)
+            wrapper.recent_episodes = plan.episode_store(self.method, timetable.interval, *sizes, info_keys)
+        self._recent = wrapper.recent_episodes
+        run.start(model, timetable, end, self._recent)
 
     def _on_rollout_start(self) -> None:
         # Here the buffer is complete, and an on-policy learner is done with the last rollout's rewards.

@@ -110,7 +110,7 @@ class RunFolder:
 
     def progress(self) -> Progress:
         """As of the latest checkpoint."""
-        return Progress(**self._read()[1]["progress"]) if self.checkpoints else Progress()
+        return Progress(**self._read()[1]["progress"])
 
     def _read(self) -> tuple[dict[str, th.Tensor], dict[str, Any]]:
         return read_tensors(self.checkpoints[-1] / "state.safetensors", KIND, FORMAT_VERSION)

@@ -20,6 +20,7 @@ from sb3_pref.online.buffer import RelabelingReplayBuffer
 from sb3_pref.online.known import KnownReward
 from sb3_pref.online.signal import CONTEXTS, KNOWN, TRUE_END, RewardSignal, finite
 from sb3_pref.parts import Spec
+from sb3_pref.presets import PRESETS
 from sb3_pref.rewards import RewardModel
 
 RETURN_KINDS = ("true", "learned", "known", "intrinsic")
@@ -71,6 +72,9 @@ class PreferenceRewardWrapper(VecEnvWrapper):
             changes or isinstance(model.replay_buffer, RelabelingReplayBuffer)
         ):
             agent.relabeling_buffer(model).bind(signal, wiring.inner_view(model, self), self.known_reward is not None)
+        frozen = self.frozen_reward
+        if frozen is not None and frozen.is_centred and not (model.num_timesteps or agent.has_trained(model)):
+            agent.raise_expectations(model, PRESETS["default"].optimism)
         self.reward_signal, self._bound_run, self._watching = signal, (id(model), model.start_time), False
 
     def release(self) -> None:

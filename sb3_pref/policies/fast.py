@@ -10,7 +10,7 @@ from stable_baselines3.sac.policies import SACPolicy
 from stable_baselines3.td3.policies import TD3Policy
 from torch import nn
 
-from sb3_pref.policies.adam import LeanAdam
+from sb3_pref.compute.adam import LeanAdam
 from sb3_pref.policies.networks import FastCritic, FastDeterministicActor, FastGaussianActor
 
 

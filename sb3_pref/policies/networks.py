@@ -12,7 +12,7 @@ from stable_baselines3.sac import policies as sac
 from stable_baselines3.td3 import policies as td3
 from torch import nn
 
-from sb3_pref.policies.mlp import relu_mlp
+from sb3_pref.compute.mlp import relu_mlp
 
 SQUASH_EPSILON = 1e-6  # as in SB3's squashed Gaussian
 

@@ -12,27 +12,10 @@ from sb3_pref.data import Layout, Pair, Segment, Transitions
 from sb3_pref.data.observations import Observations
 from sb3_pref.rewards.encoder import Encoded, Encoder, RewardInputs
 from sb3_pref.rewards.networks import RewardNetwork
+from sb3_pref.rewards.tables import PairTable, SegmentTable
 
 #: Steps are scored in chunks that stay in the processor's cache: at most this many rows, and this many numbers.
 CHUNK_ROWS, CHUNK_NUMBERS = 1024, 2**22
-
-
-class SegmentTable:
-    """Segments encoded once, to be drawn as padded batches."""
-
-    def __init__(self, segments: Sequence[Segment], encoder: Encoder) -> None:
-        device = encoder.mean.device
-        self.steps = encoder.encode(Transitions.of(list(segments))).to(device)
-        self.lengths = th.tensor([len(segment) for segment in segments], device=device)
-        self.terminated = th.tensor([bool(segment.terminated) for segment in segments], device=device)
-        positions = th.arange(max(map(len, segments)), device=device)
-        self.real = positions < self.lengths[:, None]
-        starts = self.lengths.cumsum(0) - self.lengths
-        self._rows = starts[:, None] + th.minimum(positions, self.lengths[:, None] - 1)
-
-    def batch(self, index: th.Tensor | slice) -> tuple[Encoded, th.Tensor]:
-        """The steps of some segments as ``(segments, steps, ...)``, and which of them are real."""
-        return self.steps.take(self._rows[index]), self.real[index]
 
 
 class RewardModel(nn.Module):
@@ -62,6 +45,11 @@ class RewardModel(nn.Module):
     @property
     def device(self) -> th.device:
         return self.offset.device
+
+    @property
+    def is_centred(self) -> bool:
+        """Whether its mean was set to zero and its spread to one."""
+        return bool(self.offset.any())
 
     def predict(
         self,
@@ -116,6 +104,14 @@ class RewardModel(nn.Module):
         """``(members, segments, steps)``, before offset and scale. A row's sum is its segment's score."""
         steps, real = table.batch(index)
         return self.ensemble.segment_rewards(self.encoder(steps), real)
+
+    def pair_terms(self, pairs: PairTable, batch: th.Tensor) -> th.Tensor:
+        """``step_terms`` of both sides of some pairs, ``(members, 2, pairs, steps)``."""
+        index = pairs.sides[:, batch]
+        if len(pairs.segments.lengths) == pairs.sides.numel():
+            return self.step_terms(pairs.segments, index.flatten()).unflatten(1, index.shape)
+        distinct, inverse = index.unique(return_inverse=True)  # ranked lists put one segment in many pairs
+        return self.step_terms(pairs.segments, distinct).index_select(1, inverse.flatten()).unflatten(1, index.shape)
 
     @th.no_grad()
     def all_step_terms(self, table: SegmentTable) -> th.Tensor:

@@ -8,9 +8,9 @@ import torch as th
 from pydantic import PositiveInt
 from torch import nn
 
-from sb3_pref.compute import has_bf16, linear
+from sb3_pref.compute.mlp import relu_mlp
+from sb3_pref.compute.products import has_bf16, linear
 from sb3_pref.parts import Part, Share, settings
-from sb3_pref.policies.mlp import relu_mlp
 
 
 class Ensemble(nn.Module):

@@ -9,14 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import torch as th
 
-from sb3_pref.compute import private_torch_rng
+from sb3_pref.compute.adam import LeanAdam
+from sb3_pref.compute.seeding import private_torch_rng
 from sb3_pref.data import LABELS, Answer, Layout, Pair, Segment, SegmentPool, Transitions
 from sb3_pref.errors import DataError, WiringError
-from sb3_pref.policies.adam import LeanAdam
 from sb3_pref.rewards.augmentations import implied_pairs
 from sb3_pref.rewards.filters import LabelFilter
 from sb3_pref.rewards.fitting import Fitting, FittingParts
-from sb3_pref.rewards.model import RewardModel, SegmentTable
+from sb3_pref.rewards.model import RewardModel
+from sb3_pref.rewards.tables import PairTable, SegmentTable, distinct_segments
 
 #: A minibatch holds at most this many input numbers, which limits it only for images.
 MAX_BATCH_NUMBERS = 2**24
@@ -37,38 +38,13 @@ class FitReport:
     flipped: int = 0
 
 
-def _distinct_segments(pairs: Sequence[Pair]) -> tuple[list[Segment], th.Tensor]:
-    """Each segment once, and the pairs as ``(2, pairs)`` positions among them."""
-    distinct = list({id(segment): segment for pair in pairs for segment in pair}.values())
-    number = {id(segment): index for index, segment in enumerate(distinct)}
-    return distinct, th.tensor([[number[id(first)], number[id(second)]] for first, second in pairs]).T
-
-
-class _PairTable(NamedTuple):
-    segments: SegmentTable
-    sides: th.Tensor  # (2, pairs): rows of the segments
-
-    @classmethod
-    def of(cls, pairs: Sequence[Pair], model: RewardModel) -> "_PairTable":
-        segments, sides = _distinct_segments(pairs)
-        return cls(SegmentTable(segments, model.encoder), sides.to(model.device))
-
-    def step_terms(self, model: RewardModel, batch: th.Tensor) -> th.Tensor:
-        """``(members, 2, pairs, steps)``"""
-        index = self.sides[:, batch]
-        if len(self.segments.lengths) == self.sides.numel():
-            return model.step_terms(self.segments, index.flatten()).unflatten(1, index.shape)
-        distinct, inverse = index.unique(return_inverse=True)  # ranked lists put one segment in many pairs
-        return model.step_terms(self.segments, distinct).index_select(1, inverse.flatten()).unflatten(1, index.shape)
-
-
 class _Material(NamedTuple):
     """What one fit trains on."""
 
-    pairs: _PairTable
+    pairs: PairTable
     labels: np.ndarray
     weights: th.Tensor  # (members, pairs)
-    unlabelled: _PairTable | None
+    unlabelled: PairTable | None
     n_answers: int
 
 
@@ -113,9 +89,12 @@ class RewardTrainer:
 
     def log_odds(self, pairs: Sequence[Pair]) -> np.ndarray:
         """Each member's log odds that the second segment wins, shape ``(members, pairs)``."""
-        segments, sides = _distinct_segments(pairs)
+        segments, sides = distinct_segments(pairs)
         scores, lengths = th.from_numpy(self.scores(segments)), th.tensor([len(segment) for segment in segments])
-        return self.parts.loss.log_odds(*scores[:, sides].unbind(1), lengths[sides].amax(0)).numpy()
+        return self._pair_log_odds(scores, lengths, sides).numpy()
+
+    def _pair_log_odds(self, scores: th.Tensor, lengths: th.Tensor, sides: th.Tensor) -> th.Tensor:
+        return self.parts.loss.log_odds(scores[:, sides[0]], scores[:, sides[1]], lengths[sides].amax(0))
 
     def fit(self, answers: Sequence[Answer], unlabelled: SegmentPool | None = None, effort: int = 1) -> FitReport:
         """Fit to ``answers``, none of them a skip.
@@ -128,7 +107,7 @@ class RewardTrainer:
         pairs, labels = [(a.first, a.second) for a in answers], [LABELS[a.verdict] for a in answers]
         if self.fitting.implied_pairs and (ranked := implied_pairs(answers))[0]:
             pairs, labels = ranked
-        table = _PairTable.of(pairs, self.model)
+        table = PairTable.of(pairs, self.model.encoder)
         if not table.segments.steps.vectors.isfinite().all():
             raise DataError("A segment holds NaN or infinite observations or actions. Fix the env or the data.")
         self.model.encoder.calibrate(table.segments.steps)
@@ -166,14 +145,14 @@ class RewardTrainer:
                 column[:] = self._resample[key]
         return th.tensor(weights, dtype=th.float32, device=self.model.device)
 
-    def _unlabelled_pairs(self, answers: Sequence[Answer], pool: SegmentPool | None) -> _PairTable | None:
+    def _unlabelled_pairs(self, answers: Sequence[Answer], pool: SegmentPool | None) -> PairTable | None:
         if self.parts.pseudo_labels is None:
             return None
         own = [segment for answer in answers for segment in (answer.first, answer.second)]
         pool = pool or SegmentPool(own, max(map(len, own)))
         self.parts.pseudo_labels.gather(max(len(answers) - self._n_seen, 1), pool, self._rng)
         self._n_seen = len(answers)
-        return _PairTable.of(self.parts.pseudo_labels.pairs, self.model)
+        return PairTable.of(self.parts.pseudo_labels.pairs, self.model.encoder)
 
     def _run_epochs(self, material: _Material, effort: int) -> FitReport:
         fitting, report, pairs = self.fitting, FitReport(), material.pairs
@@ -224,9 +203,9 @@ class RewardTrainer:
     def _trusted(self, label_filter: LabelFilter, material: _Material, report: FitReport) -> tuple[th.Tensor, ...]:
         """The pairs that this epoch trains on, and all labels as it takes them."""
         (table, sides), given, model = material.pairs, material.labels, self.model
-        scores = model.eval().all_step_terms(table).sum(-1)[:, sides]
+        scores = model.eval().all_step_terms(table).sum(-1)
         model.train()
-        probabilities = self.parts.loss.log_odds(*scores.unbind(1), table.lengths[sides].amax(0)).sigmoid().mean(0)
+        probabilities = self._pair_log_odds(scores, table.lengths, sides).sigmoid().mean(0)
         kept, labels = label_filter(probabilities.cpu().numpy(), given)
         if not kept.any():
             kept, labels = np.ones(len(given), bool), given
@@ -249,10 +228,10 @@ class RewardTrainer:
         self._descend(objective)
         return log_odds.detach()
 
-    def _batch_log_odds(self, pairs: _PairTable, batch: th.Tensor) -> tuple[th.Tensor, th.Tensor]:
+    def _batch_log_odds(self, pairs: PairTable, batch: th.Tensor) -> tuple[th.Tensor, th.Tensor]:
         """Log odds of whole pairs ``(members, pairs, 1)``, and of their crops ``(members, pairs, crops)``."""
         index, table = pairs.sides[:, batch], pairs.segments
-        terms, lengths = pairs.step_terms(self.model, batch), table.lengths[index]
+        terms, lengths = self.model.pair_terms(pairs, batch), table.lengths[index]
         sums = terms.sum(-1, keepdim=True)
         whole = self.parts.loss.log_odds(sums[:, 0], sums[:, 1], lengths.amax(0)[:, None])
         if self.parts.crops is None:

@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import nn
 from torch.nn.functional import layer_norm, linear, scaled_dot_product_attention
 
-from sb3_pref.compute import affine, has_bf16
+from sb3_pref.compute.products import affine, has_bf16
 from sb3_pref.errors import SettingError
 
 DropoutRate = Annotated[float, Field(ge=0, lt=1)]

@@ -85,6 +85,18 @@ def test_options_replace_those_of_the_file(monkeypatch):
     assert gamma == "gamma:0.5" and "--eval-freq" in sys.argv
 
 
+@pytest.mark.parametrize(
+    ("teacher", "evaluates"),
+    [("mistake", True), ({"human": {"wait": True}}, False), ("tests.toys.prefers_high_actions", False)],
+)
+def test_no_best_model_is_picked_by_a_reward_that_the_teacher_does_not_follow(teacher, evaluates, monkeypatch):
+    monkeypatch.setattr("rl_zoo3.train.train", lambda: None)
+    entry = {"callback": [{"sb3_pref.QueryCallback": {"teacher": teacher}}]}
+    Path("mine.yml").write_text(yaml.safe_dump({"Pendulum-v1": entry}))
+    CliRunner().invoke(app, "train --conf-file mine.yml", catch_exceptions=False)
+    assert ("--eval-freq" not in sys.argv) == evaluates
+
+
 def test_an_algorithm_without_a_file_is_named():
     with pytest.raises(SettingError, match="dqn, ppo, sac"):
         CliRunner().invoke(app, "train --algo a2c", catch_exceptions=False)

@@ -81,6 +81,15 @@ def test_a_deterministic_learner_starts_optimistic_unless_episodes_terminate(alg
         assert values == pytest.approx(expected, abs=1.5)
 
 
+@pytest.mark.parametrize(("method", "expected"), [("default", 60), ("pebble", 0)])
+def test_a_new_deterministic_learner_starts_optimistic_on_a_centred_frozen_reward(method, expected):
+    callback = quick_callback(prefers_high_actions, method=method)
+    small_sac(wrapped()).learn(48, callback)
+    env = wrapped(wrapper={"reward_model": callback.reward_model})
+    model = small_sac(env, algorithm=TD3, replay_buffer_class=None, gamma=0.95, learning_rate=0).learn(16).learn(16)
+    assert th.cat(model.critic(*model.replay_buffer.sample(8)[:2])).detach().numpy() == pytest.approx(expected, abs=1.5)
+
+
 def test_the_reward_normaliser_forgets_the_pretraining_reward():
     env = VecNormalize(wrapped())
     small_sac(env).learn(96, quick_callback(pretraining={"knn": {"weight": 1e6, "update_every": 4}}))

@@ -62,6 +62,28 @@ def test_bootstrap_holds_out_the_same_third_from_each_member():
     assert th.equal(weights[:, :10], fitting._weights(pairs[:10])) and not th.equal(weights[0], weights[1])
 
 
+def test_the_bayesian_bootstrap_weighs_answers_anew_for_each_member_and_fit():
+    fitting, pairs = trainer("default"), [(a.first, a.second) for a in judged_pairs(300, 0).answers]
+    weights = fitting._weights(pairs)
+    assert (weights.mean().item(), weights.std().item()) == pytest.approx((1, 1), abs=0.1) and weights.min() > 0
+    assert not th.equal(weights, fitting._weights(pairs)) and not th.equal(weights[0], weights[1])
+
+
+def test_the_default_is_not_bent_by_a_few_wrong_answers():
+    clean, new = judged_pairs(40, 0).answers, judged_pairs(300, 1)
+    noisy = PreferenceDataset(replace(a, first=a.second, second=a.first) if n < 6 else a for n, a in enumerate(clean))
+    trusting = {"loss": {"bradley_terry": {"per_step": 3}}, "bootstrap": False}
+    tolerant, bent = (accuracy(fit_reward(noisy, seed=0, max_epochs=100, **change), new) for change in ({}, trusting))
+    assert tolerant > 0.85 and tolerant > bent
+
+
+def test_segments_score_the_same_in_groups_as_together(monkeypatch):
+    fitting, segments = trainer("default"), [segment(range(n), seed=n) for n in range(1, 9)]
+    together = fitting.scores(segments)
+    monkeypatch.setattr("sb3_pref.rewards.model.CHUNK_NUMBERS", 120)
+    np.testing.assert_allclose(fitting.scores(segments), together, atol=1e-5)
+
+
 def test_rime_sets_wrong_answers_aside_and_leaves_them_stored():
     clean = judged_pairs(80, 0).answers
     noisy = [replace(a, first=a.second, second=a.first) if n % 5 == 0 else a for n, a in enumerate(clean)]

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from sb3_pref.compute import private_torch_rng
+from sb3_pref.compute.seeding import private_torch_rng
 from sb3_pref.rewards.networks import Mlp
 
 

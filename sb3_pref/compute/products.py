@@ -1,11 +1,8 @@
-"""Arithmetic shared by the reward networks, the fast policies and the offline learners."""
+"""Matrix products, each on the fastest kernel for its size."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-import numpy as np
 import torch as th
 from torch.autograd.function import once_differentiable
 
@@ -88,19 +85,3 @@ class _Linear(th.autograd.Function):
             weight_gradient(gradient, inputs) if for_weight else None,
             gradient.sum(0) if for_bias else None,
         )
-
-
-@contextmanager
-def private_torch_rng(rng: np.random.Generator, device: th.device | None = None) -> Iterator[None]:
-    """Seed torch from ``rng`` inside the block, and leave its global generators as they were.
-
-    Weight initialisation and dropout take no generator argument, hence the swap.
-    """
-    seed = int(rng.integers(2**63))
-    gpus = [device] if device is not None and device.type == "cuda" else []
-    with th.random.fork_rng(devices=gpus):
-        th.default_generator.manual_seed(seed)
-        for gpu in gpus:
-            with th.cuda.device(gpu):
-                th.cuda.manual_seed(seed)
-        yield

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from stable_baselines3.common.torch_layers import create_mlp
 from torch import nn
 
-from sb3_pref.compute import private_torch_rng
-from sb3_pref.policies import mlp
-from sb3_pref.policies.adam import LeanAdam
+from sb3_pref.compute import mlp
+from sb3_pref.compute.adam import LeanAdam
+from sb3_pref.compute.seeding import private_torch_rng
 
 
 @pytest.fixture

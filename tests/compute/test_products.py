@@ -4,7 +4,8 @@ import torch as th
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sb3_pref.compute import affine, linear, private_torch_rng, weight_gradient
+from sb3_pref.compute.products import affine, linear, weight_gradient
+from sb3_pref.compute.seeding import private_torch_rng
 
 
 def draw(seed, *shapes):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import torch as th
 from torch.autograd.function import once_differentiable
 
-from sb3_pref.compute import LARGE_PRODUCT, ROW_MULTIPLE, affine, has_bf16, rectify_, weight_gradient
+from sb3_pref.compute.products import LARGE_PRODUCT, ROW_MULTIPLE, affine, has_bf16, rectify_, weight_gradient
 
 LAYER_NORM_EPSILON = 1e-5
 # Fewer rows than this do not repay rounding the weights. Acting is thus always in fp32.
@@ -120,13 +120,17 @@ def _backward(
     return _cast(affine(gradient, _cast(weight, dtype).T), head.dtype) if for_inputs else None, gradients
 
 
+def _recorded_forward(ctx: Any, inputs: th.Tensor, form: _Form, parameters: Sequence[th.Tensor]) -> th.Tensor:
+    outputs, ctx.layers = _forward(inputs, parameters, form)
+    ctx.slope = form.slope
+    ctx.save_for_backward(parameters[-2])
+    return outputs
+
+
 class _TrainedMLP(th.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: th.Tensor, form: _Form, *parameters: th.Tensor) -> th.Tensor:
-        outputs, ctx.layers = _forward(inputs, parameters, form)
-        ctx.slope = form.slope
-        ctx.save_for_backward(parameters[-2])
-        return outputs
+        return _recorded_forward(ctx, inputs, form, parameters)
 
     @staticmethod
     @once_differentiable
@@ -139,10 +143,7 @@ class _TrainedMLP(th.autograd.Function):
 class _FrozenMLP(th.autograd.Function):
     @staticmethod
     def forward(ctx: Any, inputs: th.Tensor, form: _Form, parameters: Sequence[th.Tensor]) -> th.Tensor:
-        outputs, ctx.layers = _forward(inputs, parameters, form)
-        ctx.slope = form.slope
-        ctx.save_for_backward(parameters[-2])
-        return outputs
+        return _recorded_forward(ctx, inputs, form, parameters)
 
     @staticmethod
     @once_differentiable

@@ -1,0 +1,1 @@
+"""Arithmetic shared by the reward networks, the fast policies and the offline learners."""
