@@ -72,6 +72,7 @@ DATASETS: dict[str, tuple[str, Callable[[gym.Env], Trajectories]]] = {
     "drawer-open-mixed": ("sb3_pref/metaworld-drawer-open-v3", partial(mixed_experts, task="drawer-open")),
     "window-open-mixed": ("sb3_pref/metaworld-window-open-v3", partial(mixed_experts, task="window-open")),
     "pendulum-replay": ("Pendulum-v1", replay),
+    "walker-replay": ("sb3_pref/dmc-walker-walk-v0", replay),
     "reacher-speeds": ("Reacher-v5", spinning),
 }
 

@@ -74,6 +74,14 @@ def learners():
     return table(["Learner", "Learns from", *(text for name in DATASETS for text in (name, "gap"))], lines)
 
 
+def ablation():
+    groups = grouped("ablation", lambda row: (f"{row['entry']}, {row['teacher']}", row["dataset"]))
+    entries, names = (list(dict.fromkeys(column)) for column in zip(*groups))
+    entries.sort(key=lambda entry: "mistake" in entry)
+    lines = [[entry, *(cell(groups[entry, name], "correlation", ".2f") for name in names)] for entry in entries]
+    return table(["Entry", *names], lines)
+
+
 def human_labels():
     groups = grouped("human_labels", lambda row: (row["file"], row["untied"], row["network"]))
     networks = "mlp", "lstm", "transformer"
@@ -118,8 +126,9 @@ def target_returns():
 
 
 if __name__ == "__main__":
-    makers = {make.__name__: make for make in (learners, human_labels, history, memory, imitation, target_returns)}
-    for page in (DOCS / "offline.md", DOCS / "sequence-policies.md"):
+    tables = learners, ablation, human_labels, history, memory, imitation, target_returns
+    makers = {make.__name__: make for make in tables}
+    for page in (DOCS / "offline.md", DOCS / "sequence-policies.md", DOCS / "comparison.md"):
         text = re.sub(
             r"<!-- table: (\w+) -->.*?<!-- end -->",
             lambda found: f"<!-- table: {found[1]} -->\n\n{makers[found[1]]()}\n\n<!-- end -->",

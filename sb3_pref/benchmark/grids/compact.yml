@@ -44,12 +44,13 @@ tasks:
     metric: success
     steps: 16_000
     hyperparams: {n_steps: 2}
-    budgets: {half-B: 50, B: 100, 2B: 200}
+    budgets: {half-B: 50, B: 100, 2B: 200, 4B: 400}
     by_method:
       # On Meta-World QPA's authors fit as PEBBLE does, without crops. A round has 10 questions, as published.
       qpa: &no-crops
         {crops: null, max_epochs: 200, steps_per_answer: null, target_accuracy: 0.97, cumulative_accuracy: false,
          queries_per_round: 10}
+      qpa-more: *no-crops
       pebble: {queries_per_round: 10}
   door-close:
     env: sb3_pref/metaworld-door-close-v3
@@ -63,6 +64,8 @@ tasks:
 methods:
   default: {teachers: oracle, budgets: B, seeds: 5}
   qpa: {teachers: oracle, budgets: [B, 2B], seeds: 5}
+  # QPA at 2B falls short of half the true-reward score on window-open, so there it also gets its published budget.
+  qpa-more: {method: qpa, teachers: oracle, budgets: 4B, tasks: window-open}
   pebble: {teachers: oracle, budgets: 2B}
   surf: {teachers: oracle, budgets: 2B, tasks: &two [cheetah-run, door-close]}
   rune: {teachers: oracle, budgets: 2B, tasks: *two}
