@@ -73,7 +73,6 @@ PRESETS: dict[str, Method] = {
         standardize_inputs=True,
         normalize_reward=True,
         loss={"bradley_terry": {"per_step": 3.0, "lapse": 0.2}},
-        bootstrap="bayesian",
         regularizer="sparse_inputs",
         learning_rate=2e-2,
         batch_size=64,

@@ -1,10 +1,11 @@
-# The default with one part taken away, on the tasks that it was tuned on.
+# A candidate for the default with one part taken away, on the tuning tasks. The default is its no-bootstrap entry.
 seeds: 3
 teachers: [oracle, mistake]
 evaluation: {points: 1, final_episodes: 6}
 defaults:
   n_envs: 4
   normalize: observations
+  callback: {bootstrap: bayesian}
   hyperparams:
     policy: sb3_pref.FastSACPolicy
     policy_kwargs: {net_arch: [64, 64], layer_norm: true}
@@ -31,7 +32,7 @@ tasks:
   walker-walk: {env: sb3_pref/dmc-walker-walk-v0, env_kwargs: {action_repeat: 4}, steps: 14_000, budgets: {B: 40}}
   button-press: {env: sb3_pref/metaworld-button-press-v3, env_kwargs: {action_repeat: 4}, steps: 12_000, budgets: {B: 60}}
 methods:
-  default:
+  candidate: {method: default}
   raw-inputs: {method: default, teachers: oracle, callback: {standardize_inputs: false}}
   no-prior: {method: default, teachers: oracle, callback: {regularizer: null}}
   no-forgetting: {method: default, teachers: oracle, callback: {forgetting: 0}}

@@ -24,7 +24,8 @@ if __name__ == "__main__":
     grid, logs = Grid.load(GRIDS["ablation"]), {name: dataset(name) for name in DATASETS}
     for seed in SEEDS:
         for label, method in grid.methods.items():
+            changes = grid.defaults["callback"] | method.callback
             for teacher in [] if label in LEFT_OUT else method.teachers or grid.teachers:
                 for name, data in logs.items():
                     key = {"entry": label, "teacher": teacher, "dataset": name, "seed": seed}
-                    once("ablation", key, partial(correlation, data, teacher, seed, method.callback))
+                    once("ablation", key, partial(correlation, data, teacher, seed, changes))

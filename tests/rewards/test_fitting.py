@@ -63,7 +63,8 @@ def test_bootstrap_holds_out_the_same_third_from_each_member():
 
 
 def test_the_bayesian_bootstrap_weighs_answers_anew_for_each_member_and_fit():
-    fitting, pairs = trainer("default"), [(a.first, a.second) for a in judged_pairs(300, 0).answers]
+    fitting = trainer("default", bootstrap="bayesian")
+    pairs = [(a.first, a.second) for a in judged_pairs(300, 0).answers]
     weights = fitting._weights(pairs)
     assert (weights.mean().item(), weights.std().item()) == pytest.approx((1, 1), abs=0.1) and weights.min() > 0
     assert not th.equal(weights, fitting._weights(pairs)) and not th.equal(weights[0], weights[1])
@@ -72,7 +73,7 @@ def test_the_bayesian_bootstrap_weighs_answers_anew_for_each_member_and_fit():
 def test_the_default_is_not_bent_by_a_few_wrong_answers():
     clean, new = judged_pairs(40, 0).answers, judged_pairs(300, 1)
     noisy = PreferenceDataset(replace(a, first=a.second, second=a.first) if n < 6 else a for n, a in enumerate(clean))
-    trusting = {"loss": {"bradley_terry": {"per_step": 3}}, "bootstrap": False}
+    trusting = {"loss": {"bradley_terry": {"per_step": 3}}}
     tolerant, bent = (accuracy(fit_reward(noisy, seed=0, max_epochs=100, **change), new) for change in ({}, trusting))
     assert tolerant > 0.85 and tolerant > bent
 
