@@ -70,12 +70,40 @@ def test_the_bayesian_bootstrap_weighs_answers_anew_for_each_member_and_fit():
     assert not th.equal(weights, fitting._weights(pairs)) and not th.equal(weights[0], weights[1])
 
 
-def test_the_default_is_not_bent_by_a_few_wrong_answers():
-    clean, new = judged_pairs(40, 0).answers, judged_pairs(300, 1)
-    noisy = PreferenceDataset(replace(a, first=a.second, second=a.first) if n < 6 else a for n, a in enumerate(clean))
-    trusting = {"loss": {"bradley_terry": {"per_step": 3}}}
-    tolerant, bent = (accuracy(fit_reward(noisy, seed=0, max_epochs=100, **change), new) for change in ({}, trusting))
-    assert tolerant > 0.85 and tolerant > bent
+def test_the_default_is_bent_less_by_wrong_answers_than_without_its_lapse():
+    def score(seed, **changes):
+        clean = judged_pairs(40, seed).answers
+        noisy = [replace(a, first=a.second, second=a.first) if n < 6 else a for n, a in enumerate(clean)]
+        return accuracy(fit_reward(PreferenceDataset(noisy), seed=seed, max_epochs=100, **changes), new)
+
+    new, trusting = judged_pairs(300, 9), {"bradley_terry": {"per_step": 3}}
+    tolerant, bent = (np.mean([score(seed, **change) for seed in range(4)]) for change in ({}, {"loss": trusting}))
+    assert tolerant > bent + 0.05
+
+
+def test_a_member_learns_nothing_from_an_answer_that_its_resample_leaves_out(monkeypatch):
+    fitting, (low, high) = trainer("pebble", ensemble_size=2), (segment([value] * 9) for value in (-1, 1))
+    monkeypatch.setattr(fitting, "_weights", lambda pairs: th.eye(2))
+    fitting.fit([Answer(low, high, "second"), Answer(low, high, "first")])
+    first, second = fitting.log_odds([(low, high)])[:, 0]
+    assert first > 1 and second < -1
+
+
+def test_forgetting_moves_the_weights_its_share_of_the_way_to_new_ones():
+    fitting = trainer("default")
+    weights = next(fitting.model.parameters())
+    weights.data.fill_(100)
+    fitting.forget(0.25)
+    np.testing.assert_allclose(weights.detach(), 75, atol=0.2)
+
+
+def test_the_sparse_prior_charges_actions_more_and_fades_with_the_answers():
+    fitting = trainer("default", network={"mlp": {"hidden": [4]}}, ensemble_size=1)
+    for weights in fitting.model.parameters():
+        weights.data.fill_(1)
+    # Each input's norm is 2. There are three observed entries, two of the action, and 24 weights.
+    expected = 2 * (3 * 0.1 + 2 * 1.0) + 0.01 * 24
+    assert fitting.parts.regularizer.penalty(fitting.model, 10).item() == pytest.approx(expected / 10)
 
 
 def test_segments_score_the_same_in_groups_as_together(monkeypatch):

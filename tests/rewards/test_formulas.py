@@ -28,6 +28,10 @@ def test_swapping_the_segments_and_the_label_changes_nothing(first, second, labe
     assert cost(name, first, second, label) == pytest.approx(cost(name, second, first, 1 - label), abs=1e-4)
 
 
+def test_per_step_odds_compare_mean_rewards():
+    assert cost({"bradley_terry": {"per_step": 5}}, 0, 5, 1, steps=25) == pytest.approx(0.3133, abs=1e-4)
+
+
 def test_a_lapse_rate_bounds_the_loss():
     lapse = {"bradley_terry": {"lapse": 0.1}}
     assert np.exp(-cost(lapse, 0, 1, 1)) == pytest.approx(0.7080, abs=1e-4)
