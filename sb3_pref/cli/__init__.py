@@ -1,5 +1,6 @@
 """The ``sb3-pref`` command. Each subcommand imports what is heavy only when it runs."""
 
+import os
 import sys
 
 import typer
@@ -28,6 +29,8 @@ app.add_typer(labels, name="labels")
 
 
 def main() -> None:
+    # Users name their own parts and envs by module. Last on the path, the working folder hides no installed package.
+    sys.path.append(os.getcwd())
     try:
         app(prog_name="sb3-pref")
     except PreferenceError as error:
