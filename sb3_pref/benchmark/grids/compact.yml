@@ -71,4 +71,7 @@ methods:
   rune: {teachers: oracle, budgets: 2B, tasks: *two}
   default-half: {method: default, teachers: oracle, budgets: half-B}
   default-noisy: {method: default, teachers: mistake, budgets: B, tasks: *two, seeds: 5}
+  # The one other candidate for the default that has met these tasks with its present loss.
+  bootstrap: &bootstrap {method: default, callback: {bootstrap: bayesian}, teachers: oracle, budgets: B, seeds: 5}
+  bootstrap-noisy: {<<: *bootstrap, teachers: mistake, tasks: *two}
   rime: {teachers: mistake, budgets: B, tasks: *two}
