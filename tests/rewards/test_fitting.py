@@ -82,7 +82,8 @@ def test_the_default_is_bent_less_by_wrong_answers_than_without_its_lapse():
 
 
 def test_a_member_learns_nothing_from_an_answer_that_its_resample_leaves_out(monkeypatch):
-    fitting, (low, high) = trainer("pebble", ensemble_size=2), (segment([value] * 9) for value in (-1, 1))
+    fitting = trainer("pebble", ensemble_size=2, target_accuracy=None)
+    low, high = segment([-1] * 9, seed=0), segment([1] * 9, seed=1)
     monkeypatch.setattr(fitting, "_weights", lambda pairs: th.eye(2))
     fitting.fit([Answer(low, high, "second"), Answer(low, high, "first")])
     first, second = fitting.log_odds([(low, high)])[:, 0]
