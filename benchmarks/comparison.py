@@ -31,6 +31,7 @@ def rewrite_tables(name: str) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         report = write_report(RESULTS / name, scratch, against="qpa" if name == "compact" else None).read_text()
     blocks = [block for block in report.strip().split("\n\n")[1:] if not block.startswith("![")]
+    blocks = [block for block in blocks if not block.startswith("**Not normalised")]
     replace_block(PAGE, name, "\n\n".join(blocks).replace("## ", "### "))
 
 

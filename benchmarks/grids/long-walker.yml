@@ -41,4 +41,4 @@ tasks:
       qpa: {pretraining_steps: 2250, round_interval: 5000, queries_per_round: 10}
 methods:
   qpa: {budgets: 100}
-  default: {budgets: 50}
+  default: {budgets: 50, tasks: walker-walk}

@@ -51,6 +51,8 @@ tasks:
         {crops: null, max_epochs: 200, steps_per_answer: null, target_accuracy: 0.97, cumulative_accuracy: false,
          queries_per_round: 10}
       qpa-more: *no-crops
+      qpa-older: *no-crops
+      qpa-ensemble: *no-crops
       pebble: {queries_per_round: 10}
   door-close:
     env: sb3_pref/metaworld-door-close-v3
@@ -66,6 +68,9 @@ methods:
   qpa: {teachers: oracle, budgets: [B, 2B], seeds: 5}
   # QPA at 2B falls short of half the true-reward score on window-open, so there it also gets its published budget.
   qpa-more: {method: qpa, teachers: oracle, budgets: 4B, tasks: window-open}
+  # Why is it behind PEBBLE there? Each of these takes one of PEBBLE's parts.
+  qpa-older: &why {method: qpa, callback: {recent_episodes: 100}, teachers: oracle, budgets: 2B, tasks: window-open}
+  qpa-ensemble: {<<: *why, callback: {ensemble_size: 3, sampler: disagreement}}
   pebble: {teachers: oracle, budgets: 2B}
   surf: {teachers: oracle, budgets: 2B, tasks: &two [cheetah-run, door-close]}
   rune: {teachers: oracle, budgets: 2B, tasks: *two}
