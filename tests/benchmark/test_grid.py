@@ -118,9 +118,7 @@ def test_aliases_cannot_blow_a_small_file_up(load):
         load(yaml.dump({"defaults": nested}))
 
 
-@pytest.mark.parametrize(
-    ("name", "count"), [("b-pref", 8 * 10 * (6 * 2 + 1)), ("compact", 4 * (3 + 5 + 10 + 3 + 3) + 2 * (3 + 3 + 5 + 3))]
-)
+@pytest.mark.parametrize(("name", "count"), [("b-pref", 8 * 10 * (6 * 2 + 1)), ("compact", 4 * 29 + 2 * 19 + 9)])
 def test_the_packaged_grids_pass_the_checks(name, count):
     runs = Grid.load(name).runs()
     check(runs)

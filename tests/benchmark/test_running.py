@@ -78,6 +78,6 @@ def test_a_grid_survives_a_crash_and_then_does_only_what_is_left(tmp_path):
 
 
 def test_an_env_without_a_time_limit_is_refused_rather_than_evaluated_for_ever():
-    [run] = Grid.model_validate(grid_of(TASK | {"env": "CliffWalking-v1"})).runs()
+    [run] = Grid.model_validate(grid_of(TASK | {"env": "Blackjack-v1"})).runs()
     with pytest.raises(SettingError, match="max_episode_steps"):
         train(run)
