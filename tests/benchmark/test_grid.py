@@ -118,7 +118,7 @@ def test_aliases_cannot_blow_a_small_file_up(load):
         load(yaml.dump({"defaults": nested}))
 
 
-@pytest.mark.parametrize(("name", "count"), [("b-pref", 8 * 10 * (6 * 2 + 1)), ("compact", 4 * 29 + 2 * 19 + 9)])
+@pytest.mark.parametrize(("name", "count"), [("b-pref", 8 * 10 * (6 * 2 + 1)), ("compact", 4 * 29 + 2 * 19 + 6)])
 def test_the_packaged_grids_pass_the_checks(name, count):
     runs = Grid.load(name).runs()
     check(runs)

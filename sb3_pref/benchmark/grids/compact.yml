@@ -52,7 +52,6 @@ tasks:
          queries_per_round: 10}
       qpa-more: *no-crops
       qpa-older: *no-crops
-      qpa-ensemble: *no-crops
       pebble: {queries_per_round: 10}
   door-close:
     env: sb3_pref/metaworld-door-close-v3
@@ -68,9 +67,8 @@ methods:
   qpa: {teachers: oracle, budgets: [B, 2B], seeds: 5}
   # QPA at 2B falls short of half the true-reward score on window-open, so there it also gets its published budget.
   qpa-more: {method: qpa, teachers: oracle, budgets: 4B, tasks: window-open}
-  # Why is it behind PEBBLE there? Each of these takes one of PEBBLE's parts.
-  qpa-older: &why {method: qpa, callback: {recent_episodes: 100}, teachers: oracle, budgets: 2B, tasks: window-open}
-  qpa-ensemble: {<<: *why, callback: {ensemble_size: 3, sampler: disagreement}}
+  # Is it behind PEBBLE there because its questions come from so few episodes?
+  qpa-older: {method: qpa, callback: {recent_episodes: 100}, teachers: oracle, budgets: 2B, tasks: window-open}
   pebble: {teachers: oracle, budgets: 2B}
   surf: {teachers: oracle, budgets: 2B, tasks: &two [cheetah-run, door-close]}
   rune: {teachers: oracle, budgets: 2B, tasks: *two}
